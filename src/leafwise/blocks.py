@@ -96,7 +96,7 @@ def _statements(source: str, offset: int) -> list[Statement]:
     try:
         with warnings.catch_warnings(action="ignore"):  # They belong to the run.
             tree = ast.parse(source)
-            compile(source, "<block>", "exec", dont_inherit=True)  # Finds a stray `return`.
+            compile(tree, "<block>", "exec", dont_inherit=True)  # Finds a stray `return`.
     except SyntaxError as error:
         raise MalformedError(
             offset + (error.lineno or 1), f"a block must be a valid Python script: {error.msg}"

@@ -1,99 +1,101 @@
-"""Runs one block as `python` would, in a process that ends with it."""
+"""Runs one block as `python` would, in a process that ends with it.
 
-import __future__
+A forked process pays for each page of memory that it touches, so this does as little as it can.
+"""
 
-import ast
 import atexit
-import bisect
+import builtins
 import contextlib
-import json
+import marshal
 import os
 import sys
 import tempfile
 import threading
 import types
 import warnings
-from collections.abc import Iterator
-from pathlib import Path
 from typing import NoReturn
 
 from leafwise.processes import die_with_parent
 from leafwise.transcript import encode_event
 
-
-def write_script(folder: Path, source: str, starts: list[int]) -> Path:
-    """Save a block, whose statements begin on the lines `starts`, for `execute`."""
-    (folder / "starts.json").write_text(json.dumps(starts))  # Too long for a command line.
-    script = folder / "cwd" / "block.py"
-    script.parent.mkdir()
-    script.write_text(source, encoding="utf-8")
-    return script
+CompiledStatement = tuple[types.CodeType, list[str]]  # With the compiler's warnings about it.
+COMPILED_SUFFIX = ".compiled"  # They are in a file beside the script's folder, and named for it.
+_STATEMENT, _END = encode_event("statement"), encode_event("end")
 
 
-def execute(script: Path) -> NoReturn:
-    """Run the script, and report on stdout."""
+def execute(script: str) -> NoReturn:
+    """Run a script that `write_script` saved, and report on stdout."""
     die_with_parent()
-    starts = json.loads(script.parent.with_name("starts.json").read_bytes())
-    pipe = os.fdopen(os.dup(1), "wb", buffering=0)  # The block may close or redirect its own.
+    folder = script.rpartition(os.sep)[0]
+    with open(folder + COMPILED_SUFFIX, "rb", buffering=0) as file:  # noqa: PTH123 (pathlib costs)
+        compiled: list[CompiledStatement] = marshal.loads(file.read())
+    pipe = os.dup(1)  # The block may close or redirect its own.
     pid = os.getpid()
 
-    def report(kind: str, text: str = "") -> None:
-        for stream in (sys.stdout, sys.stderr):
-            with contextlib.suppress(Exception):
-                stream.flush()
-        pipe.write(encode_event(kind, text))
+    def send(event: bytes) -> None:
+        _flush()
+        while event:
+            event = event[os.write(pipe, event) :]
+
+    def show(message: str) -> None:
+        send(encode_event("message", message))
 
     def show_warning(message: object, category: type, *_: object, **__: object) -> None:
-        report("message", f"{category.__name__}: {message}")
+        show(f"{category.__name__}: {message}")
 
     warnings.showwarning = show_warning
-    main = _become_main(script)
+    main = _become_main(script, folder)
+    statements = iter(compiled)
     try:
-        source = script.read_text(encoding="utf-8")
-        for statement, flags in _statements(source, starts):
+        for code, messages in statements:
             if os.getpid() == pid:  # Not in a process that the block forked.
-                report("statement")
-            exec(compile(statement, script, "exec", flags, dont_inherit=True), vars(main))
+                send(_STATEMENT)
+                for message in messages:
+                    show(message)
+            exec(code, vars(main))
     except SystemExit as stop:
         if os.getpid() == pid:
-            report("exit", f"SystemExit({stop.code!r})")
+            send(encode_event("exit", f"SystemExit({stop.code!r})"))
     except BaseException as error:
-        report("message", _describe(error))
+        for _, messages in statements:  # Python warns about code that it never reaches, too.
+            for message in messages:
+                show(message)
+        show(_describe(error))
     _shut_down(main)
     if os.getpid() == pid:
-        report("end")
+        send(_END)
     os._exit(0)
 
 
-def _become_main(script: Path) -> types.ModuleType:
-    os.chdir(script.parent)
-    os.environ.update(dict.fromkeys(["PWD", "TMPDIR", "TEMP", "TMP"], str(script.parent)))
+def _flush() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(Exception):
+            stream.flush()
+
+
+def _become_main(script: str, folder: str) -> types.ModuleType:
+    os.chdir(folder)
+    for name in ("PWD", "TMPDIR", "TEMP", "TMP"):
+        os.environ[name] = folder
     tempfile.tempdir = None
     atexit._clear()
-    sys.argv = [str(script)]
-    sys.path.insert(0, str(script.parent))
+    sys.argv = [script]
+    sys.path.insert(0, folder)
     main = types.ModuleType("__main__")
-    main.__file__ = str(script)
+    vars(main).update(__file__=script, __builtins__=builtins)
     sys.modules["__main__"] = main
     return main
-
-
-def _statements(source: str, starts: list[int]) -> Iterator[tuple[ast.Module, int]]:
-    groups: list[list[ast.stmt]] = [[] for _ in starts]
-    with warnings.catch_warnings(action="ignore"):
-        tree = ast.parse(source)
-        code = compile(tree, "<block>", "exec", dont_inherit=True)
-    for node in tree.body:
-        groups[bisect.bisect_right(starts, node.lineno) - 1].append(node)
-    for group in groups:
-        yield ast.Module(group, []), code.co_flags & __future__.annotations.compiler_flag
 
 
 def _describe(error: BaseException) -> str:
     """The line with which Python would end the traceback."""
     kind = type(error)
     module = "" if kind.__module__ in ("builtins", "__main__") else f"{kind.__module__}."
-    return f"{module}{kind.__qualname__}: {error}" if str(error) else module + kind.__qualname__
+    try:
+        message = str(error.msg if isinstance(error, SyntaxError) else error)
+    except Exception:
+        message = "<exception str() failed>"
+    return module + kind.__qualname__ + (f": {message}" if message else "")
 
 
 def _shut_down(main: types.ModuleType) -> None:
@@ -105,4 +107,4 @@ def _shut_down(main: types.ModuleType) -> None:
 
 
 if __name__ == "__main__":
-    execute(Path(sys.argv[1]))
+    execute(sys.argv[1])

@@ -106,7 +106,7 @@ def _become_block(script: bytes, output: int) -> None:
     sys.modules["torch"].default_generator.seed()  # A GPU's is made, and seeded, on first use.
     if numpy_random := sys.modules.get("numpy.random"):
         numpy_random.seed()
-    execute(Path(os.fsdecode(script)))
+    execute(os.fsdecode(script))
 
 
 def _run_to_exit(function: Callable[[], None]) -> NoReturn:

@@ -11,7 +11,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from leafwise.execute import write_script
+from leafwise.prepare import write_script
 from leafwise.processes import adopt_orphans, die_with_parent, kill_descendants
 from leafwise.starters import Forked, Fresh
 from leafwise.transcript import encode_event

@@ -30,10 +30,18 @@ TRUE = {
     "a cut of later lines": "raise OSError('a' * 20 + '\\nb')\n#> OSError: " + "a" * 20 + " ...",
     "a library's error": "import json\njson.loads('')\n"
     "#> json.decoder.JSONDecodeError: Expecting value: line 1 column 1 (char 0)",
+    "a syntax error at run time": "eval('1 +')\n#> SyntaxError: invalid syntax",
+    "an error without words": "class E(Exception): __str__ = None\nraise E\n"
+    "#> E: <exception str() failed>",
+    "a syntax warning": "print(0)\n#> 0\nprint(1if True else 2)\n"
+    "#> SyntaxWarning: invalid decimal literal\n#> 1",
+    "a later string": "'first'\nx = 1\n'second'\nprint(__doc__)\n#> first",
+    "the builtins": "print(__builtins__)\n#> <module 'builtins' (built-in)>",
     "an assertion": "assert False\n#> AssertionError",
     "no input": "input()\n#> EOFError: EOF when reading a line",
     "a main guard": "if __name__ == '__main__':\n    print(1)\n#> 1",
-    "a future import": "from __future__ import annotations\ndef f(x: Unknown): ...\nprint(1)\n#> 1",
+    "a future import": "from __future__ import annotations\nx = 1\ndef f(x: Unknown): ...\n"
+    "print(1)\n#> 1",
     "a pickled class": "import pickle\nclass A: ...\nprint(pickle.loads(pickle.dumps(A)))\n"
     "#> <class '__main__.A'>",
     "loader workers": "from torch.utils.data import DataLoader\n"
@@ -78,6 +86,15 @@ def outcome(request, tmp_path_factory):
 def test_passes(outcome, name):
     assert outcome.problems(name) == []
     assert outcome.statuses(name) == ["passed"]
+
+
+def test_deep_nesting_either_runs_or_is_named_as_the_fault(tmp_path):
+    """The limit depends on the version of Python."""
+    page = "".join(fenced(f"print({'+'.join('1' * n)})\n#> {n}") for n in (500, 1500, 50_000))
+    outcome = check(tmp_path, {"page.md": page}, *CPU_ONLY, env=FRESH)
+    assert outcome.statuses("page.md")[0] == "passed"
+    messages = {problem["message"] for problem in outcome.problems("page.md")}
+    assert messages == {"the block is too deeply nested for Python"}
 
 
 def test_an_ascii_locale_changes_nothing(tmp_path):

@@ -5,6 +5,7 @@ from support import CPU_AND_SIM, CPU_ONLY, FRESH, check, fenced
 
 LONG = "raise ValueError('the first twenty characters and the rest')"
 WARN = "import warnings\nwarnings.warn('careful')"
+IGNORE = "import warnings\nwarnings.simplefilter('ignore')"
 
 # name: (source, line within the source, part of the message)
 UNTRUE = {
@@ -27,6 +28,9 @@ UNTRUE = {
     "unshown finaliser": ("class A:\n    def __del__(self): print(1)\na = A()", 3, "not shown"),
     "unshown warning": (WARN, 2, "not shown"),
     "unshown syntax warning": ("x = 1\ny = x is 1", 2, "not shown"),
+    "unshown warning of the tokeniser": ("x = 1\ny = 1if x else 2", 2, "not shown"),
+    "syntax warning, filtered too late": (f"{IGNORE}\nx = 1\ny = x is 1", 4, "not shown"),
+    "syntax warning, never reached": ("raise OSError\n#> OSError\ny = x is 1", 2, "differs"),
     "another warning": (f"{WARN}\n#> FutureWarning: careful", 3, "differs"),
     "under the next statement": ("print(1)\nx = 2\n#> 1", 1, "not shown"),
     "inside the helper": ("def f():\n    print(1)\n    #> 1\nf()", 3, "not produced"),
