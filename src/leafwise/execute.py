@@ -3,18 +3,15 @@
 A forked process pays for each page of memory that it touches, so this does as little as it can.
 """
 
-import atexit
-import builtins
 import contextlib
 import marshal
 import os
 import sys
-import tempfile
-import threading
 import types
 import warnings
 from typing import NoReturn
 
+from leafwise.lifecycle import become_main, shut_down
 from leafwise.processes import die_with_parent
 from leafwise.transcript import encode_event
 
@@ -44,7 +41,7 @@ def execute(script: str) -> NoReturn:
         show(f"{category.__name__}: {message}")
 
     warnings.showwarning = show_warning
-    main = _become_main(script, folder)
+    namespace = become_main(script, folder)
     statements = iter(compiled)
     try:
         for code, messages in statements:
@@ -52,7 +49,7 @@ def execute(script: str) -> NoReturn:
                 send(_STATEMENT)
                 for message in messages:
                     show(message)
-            exec(code, vars(main))
+            exec(code, namespace)
     except SystemExit as stop:
         if os.getpid() == pid:
             send(encode_event("exit", f"SystemExit({stop.code!r})"))
@@ -61,7 +58,9 @@ def execute(script: str) -> NoReturn:
             for message in messages:
                 show(message)
         show(_describe(error))
-    _shut_down(main)
+    globals_id = id(namespace)
+    del namespace
+    shut_down(globals_id)
     if os.getpid() == pid:
         send(_END)
     os._exit(0)
@@ -73,20 +72,6 @@ def _flush() -> None:
             stream.flush()
 
 
-def _become_main(script: str, folder: str) -> types.ModuleType:
-    os.chdir(folder)
-    for name in ("PWD", "TMPDIR", "TEMP", "TMP"):
-        os.environ[name] = folder
-    tempfile.tempdir = None
-    atexit._clear()
-    sys.argv = [script]
-    sys.path.insert(0, folder)
-    main = types.ModuleType("__main__")
-    vars(main).update(__file__=script, __builtins__=builtins)
-    sys.modules["__main__"] = main
-    return main
-
-
 def _describe(error: BaseException) -> str:
     """The line with which Python would end the traceback."""
     kind = type(error)
@@ -96,14 +81,6 @@ def _describe(error: BaseException) -> str:
     except Exception:
         message = "<exception str() failed>"
     return module + kind.__qualname__ + (f": {message}" if message else "")
-
-
-def _shut_down(main: types.ModuleType) -> None:
-    """Give threads, exit handlers and finalisers their turn to print, as the interpreter does."""
-    threading._shutdown()  # type: ignore[attr-defined]
-    atexit._run_exitfuncs()
-    for name in reversed(list(vars(main))):
-        vars(main)[name] = None
 
 
 if __name__ == "__main__":

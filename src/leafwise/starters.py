@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from leafwise.execute import execute
+from leafwise.lifecycle import disown_finalisers
 from leafwise.processes import adopt_orphans, clear_away_children, die_with_parent
 
 Wait = Callable[[], int]  # Returns the block's exit code, once all that it started has ended.
@@ -93,7 +94,9 @@ def _preload(modules: list[str]) -> None:
     gc.disable()  # An import makes many objects and little garbage.
     for module in modules:
         importlib.import_module(module)
+    disown_finalisers()
     gc.freeze()  # Keeps the collector from copying the parent's memory into every child.
+    gc.collect()  # Empties Python's free lists, which each child would otherwise do at its end.
     gc.enable()
 
 

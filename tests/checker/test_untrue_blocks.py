@@ -6,6 +6,13 @@ from support import CPU_AND_SIM, CPU_ONLY, FRESH, check, fenced
 LONG = "raise ValueError('the first twenty characters and the rest')"
 WARN = "import warnings\nwarnings.warn('careful')"
 IGNORE = "import warnings\nwarnings.simplefilter('ignore')"
+NOISY = "class A:\n    def __del__(self): print(1)"
+LATE_PROCESS = (
+    "from multiprocessing import Process\n"
+    "import time\n"
+    "def late(): time.sleep(0.2), print(1)\n"
+    "if __name__ == '__main__':"
+)
 
 # name: (source, line within the source, part of the message)
 UNTRUE = {
@@ -25,7 +32,11 @@ UNTRUE = {
     "unshown C output": ("import ctypes\nctypes.CDLL(None).printf(b'1')", 2, "not shown"),
     "unshown exit handler": ("import atexit\natexit.register(print, 1)", 2, "not shown"),
     "unshown thread": ("import threading\nthreading.Timer(0.2, print, [1]).start()", 2, "shown"),
-    "unshown finaliser": ("class A:\n    def __del__(self): print(1)\na = A()", 3, "not shown"),
+    "unshown finaliser": (f"{NOISY}\na = A()", 3, "not shown"),
+    "unshown finaliser of a cycle": (f"{NOISY}\na = A()\na.itself = a", 4, "not shown"),
+    "unshown finaliser, held elsewhere": (f"{NOISY}\na = A()\nimport os\nos.A = A", 5, "not shown"),
+    "unshown weak finaliser": ("import weakref\nweakref.finalize(int, print, 1)", 2, "not shown"),
+    "unshown process": (f"{LATE_PROCESS}\n    Process(target=late).start()", 4, "not shown"),
     "unshown warning": (WARN, 2, "not shown"),
     "unshown syntax warning": ("x = 1\ny = x is 1", 2, "not shown"),
     "unshown warning of the tokeniser": ("x = 1\ny = 1if x else 2", 2, "not shown"),
