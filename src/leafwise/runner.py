@@ -1,7 +1,8 @@
-"""Runs blocks on all lanes at once, through one worker process for each lane."""
+"""Runs blocks on all lanes at once, one at a time on each, through worker processes."""
 
 import base64
 import contextlib
+import itertools
 import json
 import os
 import subprocess
@@ -49,10 +50,18 @@ def can_fork() -> bool:
     return sys.platform == "linux" and not os.environ.get("LEAFWISE_NO_FORK")
 
 
-class Worker:
-    """Our end of a lane's worker process, which starts with the first block."""
+def _modules_to_preload(block: Block) -> tuple[str, ...]:
+    """The first optimizer imports `torch._dynamo`, which takes seconds.
 
-    def __init__(self, lane: Lane, modules: list[str], folder: str) -> None:
+    Other blocks must not find it loaded: it brings submodules of torch that `import torch` omits.
+    """
+    return ("torch", "torch._dynamo") if "optim" in block.source else ("torch",)
+
+
+class Worker:
+    """Our end of a worker process, which starts with its first block."""
+
+    def __init__(self, lane: Lane, modules: Sequence[str], folder: str) -> None:
         base = {name: value for name, value in os.environ.items() if name not in _UNSET} | _SET
         if can_fork():
             base = _HUGE_PAGES | base
@@ -84,8 +93,8 @@ class Worker:
                 kill_tree(self._process.pid)
 
     def _start(self) -> None:
-        log = Path(self._folder, f"{self._lane.device}.log")
-        with self._lock, log.open("wb") as errors:
+        descriptor, log = tempfile.mkstemp(".log", dir=self._folder)
+        with os.fdopen(descriptor, "wb") as errors, self._lock:
             if self._aborted:
                 raise CannotRunError("the run was stopped")
             self._process = subprocess.Popen(
@@ -99,7 +108,7 @@ class Worker:
             )
         if self._ask(self._settings) is None:
             self.release()
-            output = log.read_text(encoding="utf-8", errors="replace").strip()
+            output = Path(log).read_text(encoding="utf-8", errors="replace").strip()
             raise CannotRunError(f"torch did not start on the {self._lane.device} lane:\n{output}")
 
     def _ask(self, request: dict[str, Any]) -> Any:
@@ -123,24 +132,24 @@ def run_blocks(
     blocks: Sequence[Block], lanes: Sequence[Lane]
 ) -> Generator[tuple[Block, dict[Lane, Transcript]], None, None]:
     """Yield each block, in order, with its transcript on every lane that can run it."""
-    modules = ["torch"]
-    if any("optim" in block.source for block in blocks):
-        modules.append("torch._dynamo")  # The first optimizer imports it, which takes seconds.
+    preloads = [_modules_to_preload(block) for block in blocks]
     with contextlib.ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="leafwise-"))
-        workers = {lane: Worker(lane, modules, folder) for lane in lanes}
+        workers = {key: Worker(*key, folder) for key in itertools.product(lanes, set(preloads))}
         threads = {lane: ThreadPoolExecutor(max_workers=1) for lane in lanes}
-        for lane in lanes:  # Undone last to first.
-            stack.callback(workers[lane].release)
-            stack.callback(threads[lane].shutdown, cancel_futures=True)
-            stack.callback(workers[lane].abort)
+        for worker in workers.values():  # These three are undone last to first.
+            stack.callback(worker.release)
+        for thread in threads.values():
+            stack.callback(thread.shutdown, cancel_futures=True)
+        for worker in workers.values():
+            stack.callback(worker.abort)
         pending = deque(
             {
-                lane: threads[lane].submit(workers[lane].run, block)
+                lane: threads[lane].submit(workers[lane, modules].run, block)
                 for lane in lanes
                 if block.gpus_needed <= lane.gpus
             }
-            for block in blocks
+            for block, modules in zip(blocks, preloads, strict=True)
         )
         for block in blocks:
             yield block, {lane: future.result() for lane, future in pending.popleft().items()}

@@ -77,6 +77,16 @@ def test_each_block_draws_its_own_random_numbers(tmp_path):
         assert len(set(map(float, draws))) == 9
 
 
+def test_one_blocks_optimizer_imports_nothing_for_another(tmp_path):
+    look = "import sys, torch\nprint('torch._dynamo' in sys.modules)\n#> False"
+    leans = "import torch\nprint(torch.distributed.fsdp.__name__)\n#> torch.distributed.fsdp"
+    trains = "import torch\nprint(len(torch.optim.SGD([torch.ones(1)]).param_groups))\n#> 1"
+    page = "".join(map(fenced, [look, trains, look, leans, trains]))
+    outcome = check(tmp_path, {"page.md": page}, *CPU_ONLY)
+    assert outcome.statuses("page.md") == ["passed", "passed", "passed", "failed", "passed"]
+    assert "AttributeError" in outcome.problems("page.md")[0]["actual"][0]
+
+
 @pytest.mark.parametrize("fork", [True, False], ids=["forked", "fresh"])
 def test_limits_stop_one_block_only(monkeypatch, fork):
     assert runner.SECONDS_PER_BLOCK == 60
