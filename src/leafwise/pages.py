@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pytest_examples import CodeExample, find_examples
-
 from leafwise.blocks import Block, parse_block
 from leafwise.errors import MalformedError, Problem
+from leafwise.extractor import CodeExample, find_examples
 from leafwise.fences import Fence, python_fences
 from leafwise.textfile import TextFile, read_text_file
 
