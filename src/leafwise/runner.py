@@ -2,7 +2,6 @@
 
 import base64
 import contextlib
-import itertools
 import json
 import os
 import subprocess
@@ -12,6 +11,7 @@ import threading
 from collections import deque
 from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from leafwise.processes import kill_tree
 from leafwise.transcript import Transcript, decode
 
 SECONDS_PER_BLOCK = 60.0
+_TORCH = ("torch",)
 
 # Settings of the user's shell that would change what a block prints, or hide a warning.
 _UNSET = {
@@ -51,11 +52,12 @@ def can_fork() -> bool:
 
 
 def _modules_to_preload(block: Block) -> tuple[str, ...]:
-    """The first optimizer imports `torch._dynamo`, which takes seconds.
-
-    Other blocks must not find it loaded: it brings submodules of torch that `import torch` omits.
-    """
-    return ("torch", "torch._dynamo") if "optim" in block.source else ("torch",)
+    """Its slow imports, and no more: it could use a loaded submodule without importing it."""
+    if "torch" not in block.source:
+        return ()
+    if "optim" not in block.source:
+        return _TORCH
+    return (*_TORCH, "torch._dynamo")  # The first optimizer imports it, which takes seconds.
 
 
 class Worker:
@@ -84,6 +86,12 @@ class Worker:
             self.release()
             return Transcript(fault="the block killed the process that started it")
         return decode(base64.b64decode(answer["stream"]), answer["fault"], answer["exit_code"])
+
+    def probe(self) -> None:
+        """Start and stop, only to raise if the imports fail."""
+        self._start()
+        self.abort()
+        self.release()
 
     def abort(self) -> None:
         """Stop at once, even in the middle of a block. Any thread may call this."""
@@ -135,7 +143,7 @@ def run_blocks(
     preloads = [_modules_to_preload(block) for block in blocks]
     with contextlib.ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="leafwise-"))
-        workers = {key: Worker(*key, folder) for key in itertools.product(lanes, set(preloads))}
+        workers = {key: Worker(*key, folder) for key in product(lanes, {_TORCH, *preloads})}
         threads = {lane: ThreadPoolExecutor(max_workers=1) for lane in lanes}
         for worker in workers.values():  # These three are undone last to first.
             stack.callback(worker.release)
@@ -143,6 +151,9 @@ def run_blocks(
             stack.callback(thread.shutdown, cancel_futures=True)
         for worker in workers.values():
             stack.callback(worker.abort)
+        if set(preloads) == {()}:  # A lane whose torch is broken must not be reported as passing.
+            for trial in [threads[lane].submit(workers[lane, _TORCH].probe) for lane in lanes]:
+                trial.result()
         pending = deque(
             {
                 lane: threads[lane].submit(workers[lane, modules].run, block)

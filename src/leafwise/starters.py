@@ -106,7 +106,8 @@ def _become_block(script: bytes, output: int) -> None:
     os.dup2(output, 2)
     os.close(output)
     # A fresh process starts from a random seed; a forked one would repeat its siblings' draws.
-    sys.modules["torch"].default_generator.seed()  # A GPU's is made, and seeded, on first use.
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.seed()  # A GPU's is made, and seeded, on first use.
     if numpy_random := sys.modules.get("numpy.random"):
         numpy_random.seed()
     execute(os.fsdecode(script))

@@ -87,6 +87,12 @@ def test_one_blocks_optimizer_imports_nothing_for_another(tmp_path):
     assert "AttributeError" in outcome.problems("page.md")[0]["actual"][0]
 
 
+def test_one_blocks_torch_imports_nothing_for_another(tmp_path):
+    leans = "import unittest\nprint(unittest.mock.ANY)\n#> <ANY>"
+    page = fenced("import torch\n" + leans) + fenced(leans)
+    assert check(tmp_path, {"page.md": page}, *CPU_ONLY).statuses("page.md") == ["passed", "failed"]
+
+
 @pytest.mark.parametrize("fork", [True, False], ids=["forked", "fresh"])
 def test_limits_stop_one_block_only(monkeypatch, fork):
     assert runner.SECONDS_PER_BLOCK == 60

@@ -5,7 +5,7 @@ import sys
 import textwrap
 
 import pytest
-from support import CPU_ONLY, FRESH, check, write_files
+from support import CPU_ONLY, FRESH, LIKE_TORCH, check, write_files
 
 NOISY = """
 class Noisy:
@@ -70,7 +70,7 @@ def pages(tmp_path_factory):
     """Each script, followed by what Python itself prints for it."""
     folder, pages = tmp_path_factory.mktemp("python"), {}
     for name, source in SCRIPTS.items():
-        script = textwrap.dedent(source).strip() + "\n"
+        script = textwrap.dedent(source).strip() + LIKE_TORCH + "\n"
         write_files(folder, {"script.py": script})
         command = [sys.executable, "-u", "script.py"]
         output = subprocess.check_output(command, cwd=folder, stderr=subprocess.STDOUT, text=True)

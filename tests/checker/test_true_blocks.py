@@ -4,7 +4,7 @@ import codecs
 import textwrap
 
 import pytest
-from support import CPU_AND_SIM, CPU_ONLY, FRESH, check, fenced
+from support import CPU_AND_SIM, CPU_ONLY, FRESH, LIKE_TORCH, check, fenced
 
 TRUE = {
     "a matrix": "import torch\nprint(torch.eye(2))\n#> tensor([[1., 0.],\n#>         [0., 1.]])",
@@ -72,7 +72,7 @@ SAVED = {
     "after inline code.md": "```python``` opens a block.\n\n" + BLOCK,
     "script.py": codecs.BOM_UTF8 + '"""\n```python\nno\n```\n"""\r\nprint("é")\r\n#> é'.encode(),
 }
-PAGES = {f"{name}.md": fenced(source) for name, source in TRUE.items()} | SAVED
+PAGES = {f"{name}.md": fenced(source + LIKE_TORCH) for name, source in TRUE.items()} | SAVED
 ASCII_LOCALE = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
 
 

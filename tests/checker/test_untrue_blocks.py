@@ -1,7 +1,7 @@
 """Each way in which a block can mislead fails, at the line that misleads."""
 
 import pytest
-from support import CPU_AND_SIM, CPU_ONLY, FRESH, check, fenced
+from support import CPU_AND_SIM, CPU_ONLY, FRESH, LIKE_TORCH, check, fenced
 
 LONG = "raise ValueError('the first twenty characters and the rest')"
 WARN = "import warnings\nwarnings.warn('careful')"
@@ -83,7 +83,7 @@ UNTRUE = {
 
 @pytest.fixture(scope="module", params=[{}, FRESH], ids=["forked", "fresh"])
 def outcome(request, tmp_path_factory):
-    pages = {f"{name}.md": fenced(case[0]) for name, case in UNTRUE.items()}
+    pages = {f"{name}.md": fenced(case[0] + LIKE_TORCH) for name, case in UNTRUE.items()}
     pages["z, run last.md"] = fenced("print(1)\n#> 1")
     # The user's own settings must not hide a warning.
     env = request.param | {"PYTHONWARNINGS": "ignore"}

@@ -44,7 +44,7 @@ def test_the_site_runs_no_block():
     names = imports_of(lambda module: module.startswith("leafwise.site."))
     ours = {name.split(".")[1] for name in names if name.startswith("leafwise.")}
     assert "report" in ours
-    assert ours.isdisjoint({"check", "runner", "worker", "execute", "script"})
+    assert ours.isdisjoint({"check", "runner", "worker", "prepare", "execute", "script"})
 
 
 def test_no_modules_import_each_other():
