@@ -27,7 +27,9 @@ def environment(session: nox.Session) -> str:
         session.log("Installing torch and the tools, once. This takes a few minutes.")
         # --no-install skips these, and must not leave a stamp behind.
         session.run_install(sys.executable, "-m", "venv", str(folder))
-        if session.run_install(python, "-m", "pip", "install", "-q", "-e", ".", *groups):
+        # Compiling every module is most of the wait, and Python can cache the few that we import.
+        bytecode = "--compile" if sys.dont_write_bytecode else "--no-compile"
+        if session.run_install(python, "-m", "pip", "install", "-q", bytecode, "-e", ".", *groups):
             stamp.write_text(wanted)
     return python
 

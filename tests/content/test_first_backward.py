@@ -14,6 +14,7 @@ from leafwise.sources import find_files
 CUBLAS = {"mm", "addmm", "bmm", "mv", "dot"}
 TRACER = """
 import threading
+import torch.optim  # Has torch._dynamo preloaded, which a dispatch mode would import, slowly.
 from torch.utils._python_dispatch import TorchDispatchMode
 
 class FirstKernel(TorchDispatchMode):

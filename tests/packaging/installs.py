@@ -1,5 +1,6 @@
 """Installs leafwise as a reader would. `nox -s wheel` runs this; `nox -s tests` does not."""
 
+import compileall
 import importlib.metadata
 import json
 import os
@@ -85,7 +86,9 @@ def install(request, sources, tmp_path_factory):
     scripts, site_packages = Path(paths["scripts"]), Path(paths["purelib"])
     lend_torch(site_packages)
     pip = [sys.executable, "-m", "pip", "--python", scripts / "python"]
-    run(*pip, "install", sources[request.param], cwd=folder)
+    run(*pip, "install", "--no-compile", sources[request.param], cwd=folder)
+    # As pip would, but not for the dependencies, which take long.
+    assert compileall.compile_dir(site_packages / "leafwise", quiet=1)
     return Install(scripts / "leafwise", site_packages)
 
 

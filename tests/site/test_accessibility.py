@@ -7,14 +7,20 @@ from .built import ERROR, GUIDE, HOME, NOTEBOOK, TABLE
 from .tabs import DESKTOP, PHONE, search
 
 THEMES = {"light": "default", "dark": "slate"}
+# Playwright is slow to carry the whole result, so the rules that pass come back as a count.
+RUN_AXE = """async part => {
+  const {passes, violations} = await axe.run(part ?? document, {resultTypes: ["violations"]});
+  return {passes: passes.length, violations};
+}"""
 
 
 def serious_findings(tab, part=None):
-    results = Axe().run(tab, context=part)
-    assert results.response["passes"]
+    tab.evaluate(Axe().axe_script)
+    results = tab.evaluate(RUN_AXE, part)
+    assert results["passes"]
     return [
         f"{tab.url}: {finding['id']}: {node['html'][:150]}: {node['failureSummary']}"
-        for finding in results.response["violations"]
+        for finding in results["violations"]
         if finding["impact"] in ("serious", "critical")
         for node in finding["nodes"]
     ]
