@@ -14,6 +14,7 @@ PYPROJECT = nox.project.load_toml("pyproject.toml")
 REPORT = "build/report.json"  # The site takes each page's "checked on" line from it.
 CUDA_BUILDS = {"2.14.1": "torch==2.14.1", "newest": "torch"}
 SCRIPTS = "Scripts" if sys.platform == "win32" else "bin"
+fresh_reports: set[str] = set()  # Written by a passing check in this run of nox.
 
 
 def environment(session: nox.Session) -> str:
@@ -49,6 +50,13 @@ def run(session: nox.Session, *arguments: str) -> None:
     session.run(environment(session), "-m", *arguments)
 
 
+def check_site(session: nox.Session) -> None:
+    """Once for each run of nox, however many of its sessions need the report."""
+    if REPORT not in fresh_reports:
+        run(session, "leafwise", "check", "--report", REPORT)
+        fresh_reports.add(REPORT)
+
+
 @nox.session
 def lint(session: nox.Session) -> None:
     """Run ruff on all code, the pages' blocks included."""
@@ -66,7 +74,10 @@ def typecheck(session: nox.Session) -> None:
 @nox.session(name="docs-test")
 def docs_test(session: nox.Session) -> None:
     """Run every block on the CPU and on CUDA. Takes the arguments of `leafwise check`."""
-    run(session, "leafwise", "check", *(session.posargs or ["--report", REPORT]))
+    if session.posargs:
+        run(session, "leafwise", "check", *session.posargs)
+    else:
+        check_site(session)
 
 
 @nox.session(name="docs-test-cuda", default=False)
@@ -87,7 +98,7 @@ def docs_test_versions(session: nox.Session, torch: str) -> None:
 @nox.session
 def docs(session: nox.Session) -> None:
     """Check every block, then build the site into site/. Dead links and anchors fail."""
-    run(session, "leafwise", "check", "--report", REPORT)
+    check_site(session)
     run(session, "mkdocs", "build", "--strict", *session.posargs)
 
 

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import sysconfig
 import venv
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -78,18 +79,30 @@ def sources(tmp_path_factory):
     return {"wheel": wheel, "sdist": sdist, "git": f"git+{repository.as_uri()}"}
 
 
-@pytest.fixture(scope="module", params=["wheel", "sdist", "git"])
-def install(request, sources, tmp_path_factory):
-    folder = tmp_path_factory.mktemp(request.param)
+def install_into(folder, source):
     venv.create(folder, symlinks=os.name != "nt")
     paths = sysconfig.get_paths("venv", vars={"base": folder, "platbase": folder})
     scripts, site_packages = Path(paths["scripts"]), Path(paths["purelib"])
     lend_torch(site_packages)
     pip = [sys.executable, "-m", "pip", "--python", scripts / "python"]
-    run(*pip, "install", "--no-compile", sources[request.param], cwd=folder)
+    run(*pip, "install", "--no-compile", source, cwd=folder)
     # As pip would, but not for the dependencies, which take long.
     assert compileall.compile_dir(site_packages / "leafwise", quiet=1)
     return Install(scripts / "leafwise", site_packages)
+
+
+@pytest.fixture(scope="module")
+def installs(sources, tmp_path_factory):
+    with ThreadPoolExecutor() as pool:  # pip uses one core.
+        return {
+            kind: pool.submit(install_into, tmp_path_factory.mktemp(kind), source)
+            for kind, source in sources.items()
+        }
+
+
+@pytest.fixture(params=["wheel", "sdist", "git"])
+def install(request, installs):
+    return installs[request.param].result()
 
 
 def test_the_readers_torch_is_left_as_it_is(install):

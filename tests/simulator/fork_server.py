@@ -1,5 +1,6 @@
 """Imports torch once, then forks for each test id on standard input and reports how it went."""
 
+import gc
 import json
 import os
 import sys
@@ -8,6 +9,7 @@ import tempfile
 import pytest
 import torch._dynamo  # noqa: F401 (the first optimizer would import it, slowly, in every fork)
 
+gc.freeze()  # pytest collects as it ends, and would walk all of torch's objects in every fork.
 for line in sys.stdin:
     with tempfile.TemporaryFile("w+", errors="replace") as output:
         if not os.fork():
